@@ -23,7 +23,7 @@ impl Activity {
     /// Counts a turn of a conversation whose previous turn on this account was at `previous`.
     pub fn count_turn(&mut self, previous: Option<Moment>, now: Moment) {
         self.conversations = self.conversations_at(now);
-        self.epoch = epoch(now);
+        self.epoch = self.epoch.max(epoch(now));
         if previous.map(epoch) != Some(self.epoch) {
             self.conversations[0] = self.conversations[0].saturating_add(1);
         }
@@ -46,4 +46,22 @@ impl Activity {
 
 fn epoch(moment: Moment) -> Nanos {
     moment.monotonic / EPOCH
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+    use crate::model::duration;
+
+    #[test]
+    fn a_turn_that_is_counted_late_does_not_begin_the_epoch_again() {
+        let at = |monotonic| Moment::new(SystemTime::UNIX_EPOCH, duration(monotonic));
+        let mut activity = Activity::default();
+        for monotonic in [0, 1, 2, 3, 4, EPOCH, EPOCH - 1, EPOCH + 1] {
+            activity.count_turn(None, at(monotonic));
+        }
+        assert_eq!(activity.conversations(at(EPOCH + 1)), 5);
+    }
 }

@@ -16,12 +16,26 @@ const TRAVEL_MARGIN: Nanos = SECOND / 4;
 /// Absorbs the rounding of sums.
 pub(super) const EPSILON: f64 = 1e-6;
 
+/// The amounts of one stretch of time. Stretches do not overlap, so a refund finds its slice by time.
 #[derive(Clone, Copy, Debug)]
 struct Slice {
     /// The monotonic time of its first amount.
     opened: Nanos,
+    /// That of its latest amount. It is `None` if another process counted them all.
+    latest: Option<Nanos>,
     expires: Moment,
     amount: f64,
+}
+
+impl Slice {
+    /// A slice lasts as long as its latest amount, which errs on the side of the limit.
+    fn join(&mut self, other: Self) {
+        self.opened = self.opened.min(other.opened);
+        if other.latest >= self.latest {
+            (self.latest, self.expires) = (other.latest, other.expires);
+        }
+        self.amount += other.amount;
+    }
 }
 
 /// What a request was expected to cost when it was sent, and what it did cost.
@@ -57,8 +71,8 @@ impl Spending {
     pub fn of_peer(amounts: Vec<(Nanos, f64)>, then: Moment) -> Self {
         let mut spending = Self::default();
         for (left, amount) in amounts.into_iter().take(2 * SLICES) {
-            let expires = then.shifted(left);
-            spending.slices.push_back(Slice { opened: then.monotonic, expires, amount });
+            let (opened, expires) = (then.monotonic, then.shifted(left));
+            spending.slices.push_back(Slice { opened, latest: None, expires, amount });
             spending.total += amount;
         }
         spending
@@ -81,14 +95,16 @@ impl Spending {
             return;
         }
         self.pace = self.pace(limit, now).plus(amount);
-        self.last_spent = Some(now);
+        if !self.has_spent_after(now) {
+            self.last_spent = Some(now);
+        }
         self.counts_open_requests = limit.period == Period::WhileOpen;
         if let Some(span) = refill_time(limit, amount) {
             let start = self.full_at.filter(|&full_at| now.until(full_at) > 0).unwrap_or(now);
             self.full_at = Some(start.shifted(span));
         } else if let Some(expires) = limit.period.expiry(now) {
-            let expires = expires.shifted(self.margin);
-            self.add_slice(limit, Slice { opened: now.monotonic, expires, amount }, now);
+            let (opened, expires) = (now.monotonic, expires.shifted(self.margin));
+            self.add_slice(limit, Slice { opened, latest: Some(opened), expires, amount }, now);
         }
     }
 
@@ -97,6 +113,11 @@ impl Spending {
             self.total -= expired.amount;
         }
         self.total += slice.amount;
+        // Threads read the clock before they take the pool's lock, so an amount can come late.
+        let overtaking = self.slices.iter_mut().rev().take_while(|it| it.latest >= slice.latest);
+        if let Some(earliest) = overtaking.last() {
+            return earliest.join(slice);
+        }
         let count = self.slices.len();
         let width = limit.period.length().unwrap_or_default() / SLICES as Nanos;
         let joins = |last: &Slice| {
@@ -106,11 +127,7 @@ impl Spending {
                 || count >= 2 * SLICES
         };
         match self.slices.back_mut() {
-            // A slice lasts as long as its latest amount, which errs on the side of the limit.
-            Some(last) if joins(last) => {
-                last.expires = slice.expires;
-                last.amount += slice.amount;
-            }
+            Some(last) if joins(last) => last.join(slice),
             _ => self.slices.push_back(slice),
         }
     }

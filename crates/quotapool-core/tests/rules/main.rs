@@ -15,6 +15,7 @@ mod health;
 mod holds;
 mod inference;
 mod key_probe;
+mod late_calls;
 mod learned;
 mod properties;
 mod queue;
